@@ -136,7 +136,7 @@ class Monitor:
 
 
 type Kind = Literal[
-    "update", "threshold", "reset", "pathway", "sum",
+    "release", "update", "threshold", "reset", "pathway", "sum",
     "spikes", "states", "rates", "generator", "operation",
 ]  # fmt: skip
 
@@ -182,6 +182,11 @@ class Description:
 
     def written(self) -> set[Array]:
         return set().union(*(block.written() for block in self.blocks))
+
+    def steady(self) -> set[Array]:
+        """The arrays that are expected to keep their values through a run."""
+        unwritten = set(self.arrays) - self.written()
+        return {a for a in unwritten if not a.shared and (a.constant or not self.operated())}
 
     def operated(self) -> bool:
         """Whether Python code runs between the blocks."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from habitsim.engine.description import Array, Block, Builtin, Distribution
-from habitsim.engine.expressions import BOOLEAN, Argument
+from habitsim.engine.expressions import BOOLEAN, DOUBLE, Argument
 from habitsim.engine.precision import Precision
 from habitsim.engine.statements import Position, Reach, Statements
 
@@ -18,7 +18,8 @@ _RESERVED = {
     "arguments", "at", "count", "delivered", "dt", "due", "due_count", "event", "event_count",
     "events", "filled", "first", "first_neuron", "first_piece", "found", "indices", "last",
     "last_neuron", "live", "member", "neuron", "order", "piece", "pieces", "place", "record", "row",
-    "source", "start", "stop", "target", "targets", "spike_counts", "first_target",
+    "source", "start", "stop", "target", "targets", "spike_counts", "first_target", "wake",
+    "shortest",
 }  # fmt: skip
 
 
@@ -62,7 +63,8 @@ def _independent(block: Block, indices: set[Array]) -> bool:
 class _Writer:
     def __init__(self, block: Block, precision: Precision, steady: set[Array]) -> None:
         self.block = block
-        self.in_lanes = block.kind in ("update", "threshold", "sum") and _independent(block, set())
+        whole = block.kind in ("release", "update", "threshold", "sum")
+        self.in_lanes = whole and _independent(block, set())
         names = {
             name
             for name, m in block.names.items()
@@ -112,6 +114,17 @@ class _Writer:
         first, last = self._given("first_neuron"), self._given("last_neuron")
         return self._events(_inside(f"if {first} <= at < {last}:", body))
 
+    def _release(self) -> list[str]:
+        body, (end,) = self.code.each(Position("load", masked=False), {"_end": DOUBLE})
+        wake, now = self._given("wake", "float64"), self._now()
+        vector = ["at = first + LANES * lowest_bit(found)", "found &= found - 1"]
+        body += [f"{wake}[at // LANES] = least_above({end}, {now})"]
+        return _inside(
+            "for first in range(start, stop, LANES * LANES):",
+            [f"found = bits(load({wake}, first // LANES) <= {now})"],
+            _inside("while found:", vector, _inside("if at >= stop:", ["break"]), body),
+        )
+
     def _update(self) -> list[str]:
         block = self.block
         if all(statement.shared for statement in block.statements):
@@ -132,6 +145,9 @@ class _Writer:
             fire.append(
                 f"{self.code.pointer(self.block.parts['lastspike'])}[neuron] = {self._now()}"
             )
+            wake = f"{self._given('wake', 'float64')}[neuron // LANES]"
+            soonest = f"{self._now()} + {self._given('shortest', 'float64')}[0]"
+            fire.append(f"{wake} = min({wake}, {soonest})")
         neuron = ["neuron = at + lowest_bit(found)", "found &= found - 1"]
         body += [f"found = bits({condition})"]
         body += _inside("while found:", neuron, _inside("if neuron < stop:", fire, ["count += 1"]))

@@ -24,6 +24,7 @@ from habitsim.engine.description import (
     names_in,
 )
 from habitsim.engine.evaluating import STEP_MARGIN, called, evaluate, operands
+from habitsim.engine.folding import folded
 from habitsim.engine.layout import UNIFORM
 from habitsim.engine.routines import VOCABULARY
 from habitsim.engine.simplifying import assuming
@@ -100,24 +101,6 @@ def fixed_values(block: Block, node: ast.expr, count: int) -> Any:
 
 def _call(name: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(ast.Name(name), list(arguments), [])
-
-
-def _factors(node: ast.expr, above: bool = True) -> list[tuple[ast.expr, bool]]:
-    """The factors of a product or quotient, and whether each stands above the line."""
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
-        return _factors(node.left, above) + _factors(
-            node.right, above == isinstance(node.op, ast.Mult)
-        )
-    return [(node, above)]
-
-
-def _product(factors: list[tuple[ast.expr, bool]]) -> ast.expr:
-    result = (
-        factors[0][0] if factors[0][1] else ast.BinOp(ast.Constant(1), ast.Div(), factors[0][0])
-    )
-    for factor, above in factors[1:]:
-        result = ast.BinOp(result, ast.Mult() if above else ast.Div(), factor)
-    return result
 
 
 class Expressions:
@@ -287,20 +270,13 @@ class Expressions:
         instant = result != BOOLEAN and any(term.instant for term in terms)
         return Term(code, result, any(term.varies for term in terms), instant)
 
-    def _arithmetic(self, node: ast.BinOp) -> Term:
+    def _arithmetic(self, node: ast.expr) -> Term:
+        if self.real == SINGLE:
+            node = folded(node, lambda part: self._as_fixed(part, whole=False) is not None)
+        assert isinstance(node, ast.BinOp)
         kind = type(node.op)
         if kind is ast.Pow:
             return self._power(node)
-        if self.real == SINGLE and kind in (ast.Mult, ast.Div):
-            # One fixed factor, found in double precision, saves divisions and underflows.
-            factors = _factors(node)
-            fixed = [f for f in factors if self._as_fixed(f[0], whole=False) is not None]
-            if len(fixed) > 1 or (fixed and not fixed[0][1]):
-                rest = [factor for factor in factors if factor not in fixed]
-                term = self.term(_product(fixed))
-                for factor, above in rest:
-                    term = self._binary(ast.Mult if above else ast.Div, term, self.term(factor))
-                return term
         return self._binary(kind, self.term(node.left), self.term(node.right))
 
     def _binary(self, kind: type, *both: Term) -> Term:

@@ -18,7 +18,7 @@ from habitsim.engine.layout import LANES
 
 _LN2_HIGH = 355 / 512  # few bits, so that its multiples are exact
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float32's low bits
-_ONE_BITS, _ROOT_HALF_BITS = 0x3F800000, 0x3F3504F3
+_ROOT_HALF_BITS = 0x3F3504F3
 
 
 def _series(x: Value, coefficients: Sequence[float]) -> Value:
@@ -117,21 +117,21 @@ def tanh(x: Value) -> Value:
     return grown / (grown + 2)
 
 
-def split_logarithm(x: Value) -> tuple[Value, Value]:
-    """For a positive x, the n and small r for which log(x) = n log(2) + 2 artanh(r)."""
-    shifted = x.view(types.int32) + (_ONE_BITS - _ROOT_HALF_BITS)
-    near_one = ((shifted & 0x7FFFFF) + _ROOT_HALF_BITS).view(types.float32)
-    return (shifted >> 23) - 127, (near_one - 1) / (near_one + 1)
+def logarithm(x: Value, terms: int, factor: float = 1.0, twos: int = 0) -> Value:
+    """`factor * log(x / 2**twos)` for a positive x, from a series of artanh with `terms` terms."""
+    exponent = (x.view(types.int32) - (_ROOT_HALF_BITS + (twos << 23))) & -(1 << 23)
+    rest = (x.view(types.int32) - exponent).view(types.float32)  # near 2**twos
+    ratio = (rest - 2.0**twos) / (rest + 2.0**twos)
+    series = even(ratio, lambda r: 2 * factor * np.arctanh(r) / r, 0.1716, terms)
+    return exponent.to(types.float32) * (factor * math.log(2) / 2**23) + series * ratio
 
 
 @primitive(common)
 def log(x: Value) -> Value:
     if x.element != types.float32:
         return _each(math.log, x)
-    twos, ratio = split_logarithm(x)
-    rest = even(ratio, lambda r: 2 * np.arctanh(r) / r, 0.1716, 4) * ratio
     edge = (x == 0).where(-math.inf, (x < 0).where(math.nan, x))
-    return ((x > 0) & (x < math.inf)).where(twos.to(types.float32) * math.log(2) + rest, edge)
+    return ((x > 0) & (x < math.inf)).where(logarithm(x, terms=4), edge)
 
 
 def _wave(x: Value, phase: float) -> Value:

@@ -21,6 +21,7 @@ from habitsim.engine.noise import Noise
 from habitsim.engine.pathways import Delivery
 from habitsim.engine.precision import Precision
 from habitsim.engine.recording import Recorder
+from habitsim.engine.releasing import Wake
 from habitsim.engine.threads import LEAST_SHARED
 from habitsim.errors import InputError
 
@@ -29,11 +30,7 @@ _ALWAYS, _NEVER = np.ones(1, np.int32), np.zeros(1, np.int32)
 
 def emit_all(description: Description, precision: Precision) -> dict[Block, Routine]:
     """The routine of each block that has generated code."""
-    steady = {
-        array
-        for array in set(description.arrays) - description.written()
-        if not array.shared and (array.constant or not description.operated())
-    }
+    steady = description.steady()
     return {
         block: emit(block, precision, steady)
         for block in description.blocks
@@ -110,6 +107,7 @@ class Kernel:
         self.recorders: dict[Block, Recorder] = {}
         self._deliveries: list[tuple[Delivery, Entry, Entry]] = []
         self._tiled: list[tuple[np.ndarray, np.ndarray]] = []  # streams and their clocks' steps
+        self._wakes: dict[Array, Wake] = {}  # by `lastspike`
         self._labels = _stream_labels(description.blocks)
         emitted = emit_all(description, self.precision)
         for block in description.blocks:
@@ -142,6 +140,11 @@ class Kernel:
             entry.give({"first_neuron": block.events.start, "last_neuron": block.events.stop})
             if block.kind in ("reset", "spikes"):
                 entry.event_count = address(events[-1:])
+        if "wake" in entry.given:
+            entry.give(self._wakes.setdefault(block.parts["lastspike"], Wake(block.size)).words)
+        if block.kind == "release":
+            reset = functools.partial(self._wakes[block.parts["lastspike"]].reset, block)
+            self.memory.follow([e.array for e in block.elements() if not e.shared], reset)
         if block.monitor:
             recorder = self.recorders[block] = Recorder(block)
             entry.give(recorder.words)

@@ -1,5 +1,6 @@
 """What kernels use to reach memory, one another and the processor."""
 
+import math
 import platform
 
 from llvmlite import ir
@@ -75,13 +76,19 @@ def load(array: Value, first: Value) -> Value:
     return array.like(array.builder.load(_place(array, first, kind), align=1), kind)
 
 
+def _disguised(array: Value) -> Value:
+    """The same pointer, unknown to LLVM, whose masked stores take 12 cycles each on AMD's AVX2."""
+    shape = ir.FunctionType(array.ir.type, [array.ir.type])
+    return array.like(array.builder.asm(shape, "", "=r,0", [array.ir], side_effect=False))
+
+
 @primitive(types.none)
 def store(array: Value, first: Value, value: Value, live: Value | None = None) -> None:
     """Set the elements from `first` on, in the `live` lanes."""
     kind = Lanes(array.kind.dtype)
     value = array.of(value, kind)
     if live is not None:
-        value = live.where(value, load(array, first))
+        value = live.where(value, load(_disguised(array), first))
     array.builder.store(value.ir, _place(array, first, kind), align=1)
 
 
@@ -161,6 +168,16 @@ def first_lanes(count: Value) -> Value:
 @primitive(types.int64)
 def bits(truths: Value) -> Value:
     return truths.of(truths, Lanes(types.boolean)).bits()
+
+
+@primitive(lambda values, floor: values.dtype)
+def least_above(values: Value, floor: Value) -> Value:
+    """The least of the lanes that exceed `floor`; infinity if none does."""
+    above = (values > floor).where(values, math.inf)
+    name = f"llvm.vector.reduce.fmin.v{LANES}f{values.element.bitwidth}"
+    least = values.external(name, above.ir.type.element, above.ir)
+    least.fastmath.add("nnan")
+    return values.like(least, values.element)
 
 
 @primitive(types.int64)

@@ -64,7 +64,7 @@ from habitsim.engine.primitives import (
     store,
     swap_float_mode,
 )
-from habitsim.engine.sampling import radius_of, seeds, turned, uniform, xoshiro
+from habitsim.engine.sampling import seeds, squared_radius, turned, uniform, xoshiro
 
 _KINDS = boolean, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64
 VOCABULARY: dict[str, Any] = {
@@ -158,14 +158,14 @@ def draw(record: int, tile: int, first: int, stop: int, epoch: int) -> int:
     a, b, c, d = seeds(stream[KEY], first, epoch)
     family, tail = stream[DISTRIBUTION], pointer(stream[TAIL], float32)
     words = pointer(tile, int32)
-    for place in range(0, count + -count % (2 * LANES), LANES):
+    for place in range(0, count, 2 * LANES if family == NORMAL else LANES):
         word, a, b, c, d = xoshiro(a, b, c, d)
         store(words, place, word)
     if family == NORMAL:
         for place in range(0, count, 2 * LANES):
-            store(out, place, radius_of(load(words, place)))
+            store(out, place + LANES, squared_radius(load(words, place)))
         for place in range(0, count, 2 * LANES):
-            one, other = turned(load(out, place), load(words, place + LANES))
+            one, other = turned(load(out, place + LANES), load(words, place))
             store(out, place, one)
             store(out, place + LANES, other)
     else:

@@ -14,6 +14,7 @@ from habitsim.engine.brian_reading import Reader
 from habitsim.engine.calls import as_duration, check_network, names_of_caller
 from habitsim.engine.kernel import Kernel, listing
 from habitsim.engine.noise import Noise
+from habitsim.engine.releasing import with_releases
 from habitsim.engine.threads import default_threads, helpers
 from habitsim.errors import InputError, check_seed, whole_number
 
@@ -44,7 +45,7 @@ class _Memo:
             self._ready = None
             del reader, kernel
         reader = Reader(network, namespace)
-        self._ready = reader, Kernel(reader.description, real, self.noise)
+        self._ready = reader, Kernel(with_releases(reader.description), real, self.noise)
         return self._ready[1]
 
 
@@ -161,4 +162,5 @@ def kernel_source(
 ) -> str:
     """The code that `run` compiles for a network, with its schedule, for reading."""
     check_network(network)
-    return listing(Reader(network, names_of_caller(namespace)).description, _real(dtype))
+    description = Reader(network, names_of_caller(namespace)).description
+    return listing(with_releases(description), _real(dtype))

@@ -5,9 +5,13 @@ import math
 import numpy as np
 from numba import types
 
-from habitsim.engine.functions import even, split_logarithm
+from habitsim.engine.functions import even, logarithm
 from habitsim.engine.lanes import Lanes, Value, common, primitive
 from habitsim.engine.layout import LANES
+
+# Near 2**31 over the golden ratio, since a half plane gets every other word. Its continued fraction
+# over 2**31 has no term above 3, which keeps the pairs evenly spread at every scale.
+_HALF_GOLDEN = 0x4F1BC5A1
 
 
 def _poisson_count(mean: float, uniform: float) -> float:
@@ -43,11 +47,11 @@ def poisson(mean: Value, uniform: Value) -> Value:
 
 
 def philox(counter: list[Value], key: Value) -> list[Value]:
-    """Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011) on words kept in 64-bit integers."""
+    """Philox4x32-7 (Salmon, Moraes, Dror and Shaw, 2011) on words kept in 64-bit integers."""
     low = 0xFFFFFFFF
     a, b, c, d = counter
     first_key, second_key = key & low, key >> 32
-    for _ in range(10):
+    for _ in range(7):
         left, right = (a & low) * 0xD2511F53, (c & low) * 0xCD9E8D57
         a, b, c, d = (right >> 32) ^ b ^ first_key, right, (left >> 32) ^ d ^ second_key, left
         first_key, second_key = first_key + 0x9E3779B9, second_key + 0xBB67AE85
@@ -67,8 +71,8 @@ def _rotate(word: Value, places: int) -> Value:
 
 @primitive(types.UniTuple(Lanes(types.int32), 5))
 def xoshiro(a: Value, b: Value, c: Value, d: Value) -> list[Value]:
-    """A word of xoshiro128++ (Blackman and Vigna, 2021), and the next state."""
-    return [_rotate(a + d, 7) + a, a ^ b ^ d, a ^ b ^ c, a ^ c ^ (b << 9), _rotate(b ^ d, 11)]
+    """A word of xoshiro128+ (Blackman and Vigna, 2021), and the next state."""
+    return [a + d, a ^ b ^ d, a ^ b ^ c, a ^ c ^ (b << 9), _rotate(b ^ d, 11)]
 
 
 @primitive(Lanes(types.float32))
@@ -79,17 +83,19 @@ def uniform(word: Value) -> Value:
 
 
 @primitive(Lanes(types.float32))
-def radius_of(word: Value) -> Value:
-    """The radius of the Box-Muller transform, with a random sign for either half plane."""
-    twos, ratio = split_logarithm(((word >> 1) | 1).to(types.float32))
-    logarithm = even(ratio, lambda x: -4 * np.arctanh(x) / x, 0.1716, 3) * ratio
-    radius = (logarithm + (twos - 31).to(types.float32) * (-2 * math.log(2))).llvm("sqrt")
-    return (radius.view(types.int32) | (word << 31)).view(types.float32)
+def squared_radius(word: Value) -> Value:
+    """The first half of the Box-Muller transform: -2 log(u), where u is the word's upper bits."""
+    return logarithm(((word >> 1) | 1).to(types.float32), terms=3, factor=-2.0, twos=31)
 
 
 @primitive(types.UniTuple(Lanes(types.float32), 2))
-def turned(radius: Value, word: Value) -> list[Value]:
-    """Two normal numbers: the point at `radius`, in the direction that `word` gives."""
-    angle = word.to(types.float32) * 2.0**-32  # in half turns
+def turned(squared_radius: Value, word: Value) -> list[Value]:
+    """Two normal numbers from one word, whose lowest bit chooses the half plane.
+
+    The direction is the word times the golden ratio. The 2**32 pairs then cover the plane as a
+    sunflower's seeds do, more evenly than as many independent pairs would.
+    """
+    radius = (squared_radius.llvm("sqrt").view(types.int32) | (word << 31)).view(types.float32)
+    angle = (word * _HALF_GOLDEN).to(types.float32) * 2.0**-32  # in half turns
     cosine = even(angle, lambda x: np.cos(np.pi * x), 0.5, 5)
     return [radius * cosine, radius * angle * even(angle, lambda x: np.pi * np.sinc(x), 0.5, 4)]

@@ -54,7 +54,32 @@ def test_philox_gives_its_published_answer():
     )
     words = np.zeros(20, np.uint32)
     routine.ctypes(address(words))
-    assert list(words[:4]) == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]
+    assert list(words[:4]) == [0x5F6FB709, 0x0D893F64, 0x4F121F81, 0x4F730A48]
+
+
+def test_all_words_together_give_two_independent_normal_numbers():
+    """Counts the pairs beyond two limits among all 2**32, so that sampling error is no excuse."""
+    routine = compiled(
+        "def beyond(numbers, limits, out):\n"
+        "    words, limit = load(pointer(numbers, int32), 0), pointer(limits, float32)\n"
+        "    one = other = both = far = words * 0\n"
+        "    for _ in range(2**32 // LANES):\n"
+        "        x, y = turned(squared_radius(words), words)\n"
+        "        one = one + cast(x > limit[0], int32)\n"
+        "        other = other + cast(y < limit[1], int32)\n"
+        "        both = both + cast((x > limit[0]) & (y < limit[1]), int32)\n"
+        "        far = far + cast(y > limit[2], int32)\n"
+        "        words = words + LANES\n"
+        "    for row, counts in enumerate((one, other, both, far)):\n"
+        "        store(pointer(out, int32), row * LANES, counts)\n"
+        "    return 0\n"
+    )
+    numbers, limits = np.arange(16, dtype=np.int32), np.float32([0.7, -2, 5.5])
+    counts = np.zeros((4, 16), np.int32)
+    routine.ctypes(address(numbers), address(limits), address(counts))
+    one, other, far = stats.norm.sf(np.abs(limits.astype(float)))
+    expected = 2**32 * np.array([one, other, one * other, far])
+    np.testing.assert_allclose(counts.sum(axis=1), expected, rtol=1e-5, atol=4)
 
 
 def test_normal_numbers_have_the_right_shape_and_tails(normal):
