@@ -1,12 +1,11 @@
 """Simulated annealing of connected modules, with each proposal scored incrementally.
 
-A module's local description length is a function of a few sums over its blocks and of twelve
-bilinear forms in the fundamental matrix. Each module keeps that matrix's products with its own
-vectors (its fields), so a proposal costs only the blocks that it touches and one inverse the size
-of the global chain. Only an accepted proposal pays for updating the fields.
+Index 0 of `table`, `traffic` and `labels` is the current partition, and 1 the trial. Index arrays
+are unsigned, which spares Numba a test for a negative index at every use.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,24 +13,27 @@ from habitsim.theory.modules.blocks import (
     ENTRY,
     EXIT,
     FAR_EXIT,
-    FAR_GOAL,
     GOAL,
-    LOOP,
     QUANTITIES,
     RATE,
-    START,
     STATES,
     Blocks,
 )
-from habitsim.theory.modules.compiled import helper, invert_corner, kernel, random_state, uniform
+from habitsim.theory.modules.compiled import WIDTH, helper, kernel, random_state, uniform
 from habitsim.theory.modules.proposals import MOVED, SCRATCH_ROWS, graft, propose
+from habitsim.theory.modules.scoring import (
+    COLUMNS,
+    FIELDS,
+    add_fields,
+    add_forms,
+    summarise,
+    trial_length,
+)
 
-# A module's row in the table: its sums, then the forms of left vector i and right vector j at
-# _FORMS + 3 * i + j - GOAL. Its fields are the four left vectors', then the three right ones'.
-_FORMS = QUANTITIES
-_COLUMNS = _FORMS + 12
 _SPARE_MODULES = 48
-_TOUCHED, _NOTED, _BLOCK, _MODULE = range(SCRATCH_ROWS, SCRATCH_ROWS + 4)
+_NOTED, _INVOLVED, _MARKED, _BLOCK, _MODULE = range(SCRATCH_ROWS, SCRATCH_ROWS + 5)
+_INDEX = np.uint32
+_FOCUS = 0.8  # the share of proposals that start at a fresh link
 
 
 class Annealer:
@@ -39,10 +41,10 @@ class Annealer:
 
     def __init__(self, blocks: Blocks, count: int | None, rng: np.random.Generator) -> None:
         self._blocks, self._count = blocks, count or 0
-        self._pointers = blocks.links.indptr.astype(np.int64)
-        self._neighbours = blocks.links.indices.astype(np.int64)
-        self._owners = np.repeat(np.arange(len(blocks)), np.diff(self._pointers))
-        self._scratch = np.zeros((_MODULE + 1, 2 * len(blocks) + 1), dtype=np.int64)
+        self._pointers = blocks.links.indptr.astype(_INDEX)
+        self._neighbours = blocks.links.indices.astype(_INDEX)
+        self._owners = np.repeat(np.arange(len(blocks), dtype=_INDEX), np.diff(self._pointers))
+        self._scratch = np.zeros((_MODULE + 1, 2 * len(blocks) + 2), dtype=_INDEX)
         self._changes = np.zeros((2, 2 * len(blocks), QUANTITIES))
         self._state = random_state(rng)
 
@@ -55,14 +57,27 @@ class Annealer:
         )
         return child
 
+    def best_of(self, partitions: Iterable[np.ndarray], count: int) -> list[np.ndarray]:
+        """The `count` partitions that are shortest once their modules are made connected."""
+        whole = np.zeros(len(self._blocks), dtype=np.int64)
+        pieces = [self.graft(whole, labels, 1.0) for labels in partitions]
+        return sorted(pieces, key=lambda labels: self.run(labels, 0, 1, 1, self.cut(labels))[0])[
+            :count
+        ]
+
+    def cut(self, labels: np.ndarray) -> np.ndarray:
+        """Whether each link joins two modules."""
+        return labels[self._owners] != labels[self._neighbours]
+
     def run(
-        self, labels: np.ndarray, effort: float, hot: float, cold: float
+        self, labels: np.ndarray, effort: float, hot: float, cold: float, fresh: np.ndarray
     ) -> tuple[float, np.ndarray]:
         """The shortest length seen on the way from `labels`, and its partition (with gaps).
 
-        `effort` is a number of ordinary proposals; costly ones count for more. The temperature
-        falls geometrically from `hot` to `cold`, as a fraction of the current length. The length
-        is infinite if no partition qualified.
+        `effort` is a count of work, in units of about a microsecond. Most proposals start at the
+        links that are `fresh`, or that lie beside an accepted change. The temperature falls
+        geometrically from `hot` to `cold`, as a fraction of the current length. The length is
+        infinite if no partition qualified.
         """
         size, top = len(labels), int(labels.max()) + 1
         slots = min(size, top + _SPARE_MODULES) + 1
@@ -75,19 +90,21 @@ class Annealer:
             self._blocks.flows,
             self._blocks.reach,
             self._blocks.amounts.copy(),
-            np.zeros((slots, 7, size)),
-            np.zeros((2, slots, _COLUMNS)),
+            np.zeros((slots, FIELDS, size)),
+            np.zeros((2, slots, COLUMNS)),
             np.zeros((2, slots, slots)),
-            np.array([labels, labels]),
+            np.array([labels, labels], dtype=_INDEX),
             best,
             self._scratch,
             self._changes,
-            np.empty((slots + 3, slots)),
-            np.empty(slots, dtype=np.int64),
+            np.zeros((slots + 1, slots + WIDTH)),
+            np.empty(slots + 1, dtype=_INDEX),
+            np.empty(len(fresh), dtype=_INDEX),
+            fresh.copy(),
             self._state,
             float(effort),
-            hot,
-            cold,
+            float(hot),
+            float(cold),
             top,
             self._count,
         )
@@ -95,83 +112,116 @@ class Annealer:
 
 
 @helper
-def _add_fields(
-    fields: np.ndarray, reach: np.ndarray, slot: int, block: int, amounts: np.ndarray, row: int
-) -> None:
-    """Add `amounts[row]`, placed at `block`, to a module's fields."""
-    for i in range(7):
-        side = 0 if i < 4 else 1
-        amount = amounts[row, i - 2 * side]
-        if amount != 0.0:
-            for other in range(fields.shape[2]):
-                fields[slot, i, other] += amount * reach[side, block, other]
+def _note(scratch: np.ndarray, listed: int, marked: int, item: int, count: int, stamp: int) -> int:
+    """Put `item` on a list of `count` items unless it is there, and give the new count."""
+    new = scratch[marked, item] != stamp
+    scratch[listed, count], scratch[marked, item] = item, stamp
+    return count + new
 
 
 @helper
-def _length(
-    table: np.ndarray, traffic: np.ndarray, top: int, work: np.ndarray, live: np.ndarray
-) -> tuple[float, int]:
-    """L(P|M) of the trial partition, whose modules lie in slots below `top`, and their number."""
-    count = 0
-    for slot in range(top):
-        if table[1, slot, STATES] > 0.5:
-            live[count] = slot
-            count += 1
-    # Rows of `work` past the matrix: outflow, outflow times entropy, and (P - Q) times it.
-    out, choice, steps = top, top + 1, top + 2
-    for i in range(count):
-        leaving = weighted = 0.0
-        for j in range(count):
-            flow = traffic[1, live[i], live[j]] if i != j else 0.0
-            work[i, j] = -flow
-            if flow > 0.0:
-                leaving += flow
-                weighted += flow * math.log(flow)
-        work[i, i] = leaving
-        loop = table[1, live[i], LOOP]
-        if table[1, live[i], STATES] < 1.5 and loop > 0.0:
-            leaving += loop
-            weighted += loop * math.log(loop)
-        work[out, i] = leaving
-        work[choice, i] = leaving * math.log(leaving) - weighted if leaving > 0.0 else 0.0
-    last = count - 1
-    invert_corner(work, last)  # the Laplacian, grounded at the last module
-    search = 0.0
-    work[steps, last] = 0.0
-    for j in range(last):
-        starts = goals = 0.0
-        for i in range(last):
-            starts += table[1, live[i], START] * work[i, j]
-            goals += table[1, live[i], GOAL] * work[i, j]
-        search += table[1, live[j], GOAL] * (work[j, j] - starts)
-        work[steps, j] = starts - goals
+def _reroute(
+    pointers: np.ndarray,
+    neighbours: np.ndarray,
+    flows: np.ndarray,
+    traffic: np.ndarray,
+    labels: np.ndarray,
+    scratch: np.ndarray,
+    changes: np.ndarray,
+    moved: int,
+    stamp: int,
+) -> tuple[int, int, int]:
+    """Find the trial's traffic, and in `changes[0]` how each block's entries and exits shift.
 
-    total = 0.0
-    for i in range(count):
-        slot = live[i]
-        p, q, rate = table[1, slot, START], table[1, slot, GOAL], table[1, slot, RATE]
-        per_flow = search + work[steps, i]
-        total += per_flow * work[choice, i]
-        if table[1, slot, STATES] < 1.5:
-            continue
-        far_goal = table[1, slot, FAR_GOAL]
-        p_cost = table[1, slot, _FORMS + 3 * START + 2]
-        q_cost = table[1, slot, _FORMS + 3 * GOAL + 2]
-        local = rate * (p * far_goal - table[1, slot, _FORMS]) + q * p_cost - p * q_cost
-        if count > 1:
-            scale = 1.0 / work[out, i]
-            far_exit = table[1, slot, FAR_EXIT] * scale
-            in_cost = table[1, slot, _FORMS + 3 * ENTRY + 2] * scale
-            out_cost = table[1, slot, _FORMS + 3 * EXIT + 2] * scale
-            p_out = table[1, slot, _FORMS + 1] * scale
-            in_q = table[1, slot, _FORMS + 3 * ENTRY] * scale
-            in_out = table[1, slot, _FORMS + 3 * ENTRY + 1] * scale * scale
-            via = per_flow * work[out, i] - p * (1.0 - q)
-            local += (1.0 - q) * (rate * (p * far_exit - p_out) + p_cost - p * out_cost)
-            local += via * (rate * (far_exit - in_out) + in_cost - out_cost)
-            local += (1.0 - p) * (rate * (far_goal - in_q) + q * in_cost - q_cost)
-        total += abs(local)
-    return total, count
+    Returns the number of blocks touched, which follow the moved ones; of modules that gain or lose
+    blocks; and of those and their neighbours.
+    """
+    involved = 0
+    for index in range(moved):
+        block = scratch[MOVED, index]
+        scratch[_NOTED, block] = stamp
+        involved = _note(scratch, _INVOLVED, _MARKED, labels[0, block], involved, stamp)
+        involved = _note(scratch, _INVOLVED, _MARKED, labels[1, block], involved, stamp)
+    touched, holders = moved, involved
+    for index in range(moved):
+        block = scratch[MOVED, index]
+        was, now = labels[0, block], labels[1, block]
+        exits = entries = far = 0.0
+        for link in range(pointers[block], pointers[block + 1]):
+            other = neighbours[link]
+            other_was, other_now = labels[0, other], labels[1, other]
+            stays = other_was == other_now
+            if not stays and now == other_now:
+                continue
+            step = 1.0 * (now != other_now) - 1.0 * (was != other_was)
+            out, back = flows[link, 0], flows[link, 1]
+            exits += step * out
+            entries += step * back
+            far += step * flows[link, 2]
+            traffic[1, was, other_was] -= out
+            traffic[1, now, other_now] += out
+            if stays:
+                traffic[1, other_was, was] -= back
+                traffic[1, other_was, now] += back
+                changes[0, other, EXIT] += step * back
+                changes[0, other, ENTRY] += step * out
+                changes[0, other, FAR_EXIT] += step * flows[link, 3]
+                touched = _note(scratch, MOVED, _NOTED, other, touched, stamp)
+                involved = _note(scratch, _INVOLVED, _MARKED, other_was, involved, stamp)
+        changes[0, block, EXIT], changes[0, block, ENTRY] = exits, entries
+        changes[0, block, FAR_EXIT] = far
+    return touched, holders, involved
+
+
+@helper
+def _retable(
+    reach: np.ndarray,
+    amounts: np.ndarray,
+    fields: np.ndarray,
+    table: np.ndarray,
+    labels: np.ndarray,
+    scratch: np.ndarray,
+    changes: np.ndarray,
+    slot: int,
+    touched: int,
+    first: int,
+) -> int:
+    """Find a module's trial sums and forms, and list what each block adds to it in `changes[1]`.
+
+    The list goes on from `first`; returns its new length.
+    """
+    last = first
+    for index in range(touched):
+        block = scratch[MOVED, index]
+        scratch[_BLOCK, last] = block
+        last += (labels[0, block] == slot) | (labels[1, block] == slot)
+    for entry in range(first, last):
+        block = scratch[_BLOCK, entry]
+        scratch[_MODULE, entry] = slot
+        gained = 1.0 * (labels[1, block] == slot)
+        net = gained - 1.0 * (labels[0, block] == slot)
+        for quantity in range(QUANTITIES):
+            change = net * amounts[block, quantity] + gained * changes[0, block, quantity]
+            changes[1, entry, quantity] = change
+            table[1, slot, quantity] += change
+    if table[1, slot, STATES] < 0.5:
+        for column in range(COLUMNS):
+            table[1, slot, column] = 0.0
+        return last
+    for entry in range(first, last):
+        block = scratch[_BLOCK, entry]
+        goal, exit_, rate = fields[slot, 4, block], fields[slot, 5, block], fields[slot, 6, block]
+        for second in range(np.uint64(first), np.uint64(last)):
+            weight = reach[0, block, scratch[_BLOCK, second]]
+            goal += weight * changes[1, second, GOAL]
+            exit_ += weight * changes[1, second, EXIT]
+            rate += weight * changes[1, second, RATE]
+        left = (
+            fields[slot, 0, block], fields[slot, 1, block],
+            fields[slot, 2, block], fields[slot, 3, block],
+        )  # fmt: skip
+        add_forms(table, slot, changes[1], entry, (goal, exit_, rate), left)
+    return last
 
 
 @kernel
@@ -191,6 +241,8 @@ def _anneal(
     changes: np.ndarray,
     work: np.ndarray,
     live: np.ndarray,
+    links: np.ndarray,
+    fresh: np.ndarray,
     state: np.ndarray,
     effort: float,
     hot: float,
@@ -198,15 +250,13 @@ def _anneal(
     top: int,
     wanted: int,
 ) -> float:
-    """Index 0 of `table`, `traffic` and `labels` is the current partition, and 1 the trial.
-
-    `changes[0]` holds the trial amounts of the touched blocks, and `changes[1]` a list of what
-    each adds to a module.
-    """
-    size = len(best)
+    """`links` is room for a list of the fresh links."""
+    size, active = len(best), 0
     for link in range(len(neighbours)):
+        links[active] = link
+        active += fresh[link]
         block = owners[link]
-        one, two = best[block], best[neighbours[link]]
+        one, two = labels[0, block], labels[0, neighbours[link]]
         if one != two:
             amounts[block, EXIT] += flows[link, 0]
             amounts[block, ENTRY] += flows[link, 1]
@@ -214,94 +264,46 @@ def _anneal(
             traffic[0, one, two] += flows[link, 0]
             traffic[1, one, two] += flows[link, 0]
     for block in range(size):
-        _add_fields(fields, reach, best[block], block, amounts, block)
+        add_fields(fields, reach, labels[0, block], block, amounts, block)
     for block in range(size):
-        slot = best[block]
-        for side in range(2):
-            for quantity in range(QUANTITIES):
-                table[side, slot, quantity] += amounts[block, quantity]
-            for form in range(12):
-                table[side, slot, _FORMS + form] += (
-                    amounts[block, form // 3] * fields[slot, 4 + form % 3, block]
-                )
+        slot = labels[0, block]
+        for quantity in range(QUANTITIES):
+            table[1, slot, quantity] += amounts[block, quantity]
+        right = fields[slot, 4, block], fields[slot, 5, block], fields[slot, 6, block]
+        add_forms(table, slot, amounts, block, right, (0.0, 0.0, 0.0, 0.0))
+    for slot in range(top):
+        summarise(table, traffic, slot, top)
+        for column in range(COLUMNS):
+            table[0, slot, column] = table[1, slot, column]
 
-    length, count = _length(table, traffic, top, work, live)
+    length, count = trial_length(table, traffic, top, work, live)
     least = length if wanted == 0 or count == wanted else math.inf
     spent = price = 0.0
     stamp = 0
     cooling = math.log(cold / hot) / effort
     while spent < effort:
         stamp += 1
+        focused = active if uniform(state) < _FOCUS else 0
         moved, searched = propose(
-            pointers, neighbours, owners, table, labels, scratch, state, stamp
+            pointers, neighbours, owners, table, labels, scratch, state, stamp, links, focused
         )
+        touched, holders, involved = _reroute(
+            pointers, neighbours, flows, traffic, labels, scratch, changes, moved, stamp
+        )
+        entries, trial_top = 0, top
+        for index in range(holders):
+            slot = scratch[_INVOLVED, index]
+            trial_top = max(trial_top, slot + 1)
+            entries = _retable(
+                reach, amounts, fields, table, labels, scratch, changes, slot, touched, entries
+            )
+        for index in range(involved):
+            summarise(table, traffic, scratch[_INVOLVED, index], trial_top)
+        trial, trial_count = trial_length(table, traffic, trial_top, work, live)
 
-        # Find the blocks whose entries and exits change, and the new traffic between modules.
-        touched, trial_top = 0, top
-        for index in range(moved):
-            block = scratch[MOVED, index]
-            if labels[1, block] >= trial_top:
-                trial_top = labels[1, block] + 1
-            for link in range(pointers[block], pointers[block + 1]):
-                other = neighbours[link]
-                both_moved = labels[0, other] != labels[1, other]
-                if both_moved and other < block:
-                    continue
-                step = 0.0
-                for side in range(2):
-                    one, two = labels[side, block], labels[side, other]
-                    if one != two:
-                        sign = 2.0 * side - 1.0
-                        step += sign
-                        traffic[1, one, two] += sign * flows[link, 0]
-                        traffic[1, two, one] += sign * flows[link, 1]
-                for end in range(2):
-                    node = other if end else block
-                    if scratch[_NOTED, node] != stamp and (step != 0.0 or both_moved or end == 0):
-                        scratch[_NOTED, node] = stamp
-                        scratch[_TOUCHED, touched] = node
-                        touched += 1
-                        for quantity in range(QUANTITIES):
-                            changes[0, node, quantity] = amounts[node, quantity]
-                    changes[0, node, EXIT] += step * flows[link, end]
-                    changes[0, node, ENTRY] += step * flows[link, 1 - end]
-                    changes[0, node, FAR_EXIT] += step * flows[link, 2 + end]
-
-        entries = 0
-        for index in range(touched):
-            block = scratch[_TOUCHED, index]
-            stays = labels[0, block] == labels[1, block]
-            for side in range(1 if stays else 0, 2):
-                scratch[_BLOCK, entries] = block
-                scratch[_MODULE, entries] = labels[side, block]
-                gained, lost = float(side), 1.0 if stays or side == 0 else 0.0
-                for quantity in range(QUANTITIES):
-                    changes[1, entries, quantity] = (
-                        gained * changes[0, block, quantity] - lost * amounts[block, quantity]
-                    )
-                entries += 1
-
-        for entry in range(entries):
-            block, slot = scratch[_BLOCK, entry], scratch[_MODULE, entry]
-            goal, exit_ = fields[slot, 4, block], fields[slot, 5, block]
-            rate = fields[slot, 6, block]
-            for second in range(entries):
-                if scratch[_MODULE, second] == slot:
-                    weight = reach[0, block, scratch[_BLOCK, second]]
-                    goal += weight * changes[1, second, GOAL]
-                    exit_ += weight * changes[1, second, EXIT]
-                    rate += weight * changes[1, second, RATE]
-            for quantity in range(QUANTITIES):
-                table[1, slot, quantity] += changes[1, entry, quantity]
-            for i in range(4):
-                left, field = changes[1, entry, i], fields[slot, i, block]
-                table[1, slot, _FORMS + 3 * i] += left * goal + field * changes[1, entry, GOAL]
-                table[1, slot, _FORMS + 3 * i + 1] += left * exit_ + field * changes[1, entry, EXIT]
-                table[1, slot, _FORMS + 3 * i + 2] += left * rate + field * changes[1, entry, RATE]
-
-        trial, trial_count = _length(table, traffic, trial_top, work, live)
         temperature = length * hot * math.exp(cooling * spent)
-        spent += 0.5 + (searched + entries**2 / 8 + trial_top**2 + trial_count**3 / 16) / 150
+        spent += 0.2 + searched / 50 + entries / 30 + entries**2 / 900
+        spent += trial_count / 50 + trial_count**2 / 200 + trial_count**3 / 20_000
         rise = trial - length + price * (trial_count - count)
         accepted = rise <= -temperature * math.log(uniform(state))
         if wanted:
@@ -309,24 +311,31 @@ def _anneal(
             price += 0.02 * temperature * (count - wanted)
             accepted = accepted and abs(trial_count - wanted) <= max(2, abs(count - wanted))
         if accepted:
-            spent += entries * size / 2500
+            spent += entries * size / 1900
             length, count, top = trial, trial_count, live[trial_count - 1] + 1
-            for index in range(touched):
-                block = scratch[_TOUCHED, index]
-                for quantity in range(QUANTITIES):
-                    amounts[block, quantity] = changes[0, block, quantity]
             for entry in range(entries):
                 block, slot = scratch[_BLOCK, entry], scratch[_MODULE, entry]
-                _add_fields(fields, reach, slot, block, changes[1], entry)
+                add_fields(fields, reach, slot, block, changes[1], entry)
+            for index in range(touched):
+                block = scratch[MOVED, index]
+                for link in range(pointers[block], pointers[block + 1]):
+                    if not fresh[link]:
+                        fresh[link], links[active] = True, link
+                        active += 1
 
         kept, dropped = (1, 0) if accepted else (0, 1)
-        for index in range(moved):
+        for index in range(touched):
             block = scratch[MOVED, index]
             labels[dropped, block] = labels[kept, block]
-        for slot in range(trial_top):
-            for column in range(_COLUMNS):
+            for quantity in (ENTRY, EXIT, FAR_EXIT):
+                amounts[block, quantity] += kept * changes[0, block, quantity]
+                changes[0, block, quantity] = 0.0
+        for index in range(involved):
+            slot = scratch[_INVOLVED, index]
+            for column in range(COLUMNS):
                 table[dropped, slot, column] = table[kept, slot, column]
-            for other in range(trial_top):
+            for second in range(involved):
+                other = scratch[_INVOLVED, second]
                 traffic[dropped, slot, other] = traffic[kept, slot, other]
         if length < least * (1.0 - 1e-10) and (wanted == 0 or count == wanted):
             least = length

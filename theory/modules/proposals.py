@@ -7,10 +7,12 @@ current partition and `labels[1]` the trial. `scratch` has the rows named below.
 import numpy as np
 
 from habitsim.theory.modules.blocks import STATES
-from habitsim.theory.modules.compiled import helper, kernel, uniform
+from habitsim.theory.modules.compiled import below, helper, kernel, uniform
 
 MOVED, _QUEUE, _SEEN, _PIECE, _ROOT, _OPEN = range(6)
 SCRATCH_ROWS = 6
+# Shares of proposals: that may start inside a module; that make a new one, including those.
+_INSIDE, _NEW_MODULE = 0.11, 0.18
 
 
 @helper
@@ -39,30 +41,34 @@ def propose(
     scratch: np.ndarray,
     state: np.ndarray,
     stamp: int,
+    links: np.ndarray,
+    focused: int,
 ) -> tuple[int, int]:
-    """Change the trial labels; return how many blocks moved and how many were searched."""
+    """Change the trial labels; return how many blocks moved and how many were searched.
+
+    The change starts at one of the first `focused` of `links`, or at any link if that is 0.
+    """
     size = labels.shape[1]
     kind = uniform(state)
-    link = int(uniform(state) * len(neighbours))
-    if kind > 0.04:
-        for _ in range(60):
-            if labels[0, owners[link]] != labels[0, neighbours[link]]:
-                break
-            link = int(uniform(state) * len(neighbours))
+    for _ in range(60):
+        link = below(state, focused or len(neighbours))
+        link = links[link] if focused else link
+        if kind < _INSIDE or labels[0, owners[link]] != labels[0, neighbours[link]]:
+            break
     block = owners[link]
     donor, receiver = labels[0, block], labels[0, neighbours[link]]
-    if donor == receiver or kind < 0.07:
+    if donor == receiver or kind < _NEW_MODULE:
         receiver = _free_slot(table, -1)
         if receiver < 0:
             return 0, 0
     # Clump sizes have a heavy tail; one that outgrows its module is a merge.
-    wanted = 1 if uniform(state) < 0.5 else int(1.0 / (uniform(state) + 1.0 / size) ** 1.2) + 1
+    wanted = 1 if uniform(state) < 0.5 else int(1.0 / (uniform(state) + 1.0 / size) ** 0.9) + 1
     moved = 0
     scratch[_QUEUE, 0] = block
     scratch[_SEEN, block] = stamp
     queued = 1
     while moved < wanted and moved < queued:
-        pick = moved + int(uniform(state) * (queued - moved))
+        pick = moved + below(state, queued - moved)
         block = scratch[_QUEUE, pick]
         scratch[_QUEUE, pick] = scratch[_QUEUE, moved]
         scratch[MOVED, moved] = block
@@ -70,10 +76,9 @@ def propose(
         moved += 1
         for link in range(pointers[block], pointers[block + 1]):
             other = neighbours[link]
-            if labels[0, other] == donor and scratch[_SEEN, other] != stamp:
-                scratch[_SEEN, other] = stamp
-                scratch[_QUEUE, queued] = other
-                queued += 1
+            scratch[_QUEUE, queued] = other
+            queued += (labels[0, other] == donor) & (scratch[_SEEN, other] != stamp)
+            scratch[_SEEN, other] = stamp
 
     # What is left in the queue borders the clump. Search from all of it at once, until at most
     # one piece of the donor is still growing: the others have been cut off.
@@ -109,22 +114,22 @@ def propose(
             growing -= 1
             cut = True
     if cut:
-        # Pieces that were cut off follow the clump, or become modules; _OPEN notes -1 - slot.
+        # Pieces that were cut off follow the clump, or become modules; _OPEN notes size + 1 + slot.
         apart, slot = uniform(state) < 0.3, -1
         for index in range(first, queued):
             block = scratch[_QUEUE, index]
             piece = _root(scratch, scratch[_PIECE, block])
             if scratch[_OPEN, piece] == 0:
-                scratch[_OPEN, piece] = -1 - receiver
+                scratch[_OPEN, piece] = size + 1 + receiver
                 if apart:
                     slot = _free_slot(table, slot)
                     if slot == receiver:
                         slot = _free_slot(table, slot)
                     apart = slot >= 0
                     if apart:
-                        scratch[_OPEN, piece] = -1 - slot
-            if scratch[_OPEN, piece] < 0:
-                labels[1, block] = -1 - scratch[_OPEN, piece]
+                        scratch[_OPEN, piece] = size + 1 + slot
+            if scratch[_OPEN, piece] > size:
+                labels[1, block] = scratch[_OPEN, piece] - size - 1
                 scratch[MOVED, moved] = block
                 moved += 1
     return moved, queued

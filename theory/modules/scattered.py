@@ -12,7 +12,14 @@ from scipy import sparse
 
 from habitsim.errors import InputError
 from habitsim.theory.modules.chain import Chain
-from habitsim.theory.modules.compiled import helper, invert_corner, kernel, random_state, uniform
+from habitsim.theory.modules.compiled import (
+    WIDTH,
+    helper,
+    invert_corner,
+    kernel,
+    random_state,
+    uniform,
+)
 
 MOST_STATES = 300
 _RUNS, _SWEEPS = 4, 300
@@ -64,7 +71,7 @@ def _run(
         best.copy(),
         best,
         terms,
-        np.zeros((4, size + 4, size)),
+        np.zeros((4, size + 4, size + WIDTH)),
         np.zeros((2, size), dtype=np.int64),
         state,
         draws,

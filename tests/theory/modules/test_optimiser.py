@@ -79,7 +79,8 @@ def test_the_maze_optimum_is_unique(builtin):
 def test_incremental_scores_stay_exact(random_chain, seed, size):
     chain, rng = random_chain(seed, size), np.random.default_rng(seed)
     annealer = Annealer(reduce_chain(chain, np.arange(size)), None, rng)
-    length, labels = annealer.run(random_modules(chain, 2, rng), 5000, 0.3, 0.01)
+    labels = random_modules(chain, 2, rng)
+    length, labels = annealer.run(labels, 5000, 0.3, 0.01, annealer.cut(labels))
     assert is_connected(chain, renumbered(labels))
     assert length == pytest.approx(total(chain, renumbered(labels)), abs=1e-7)
 
@@ -110,6 +111,14 @@ def test_the_seed_decides(random_chain):
 @pytest.mark.parametrize("transitions", [[[1]], [[0, 1], [1, 0]], np.roll(np.eye(5), 1, axis=1)])
 def test_a_search_without_choices_is_one_module(transitions):
     assert not optimal_modules(Chain(transitions)).any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_planted_clusters_are_not_missed(seed):
+    graph = nx.planted_partition_graph(10, 21, 0.4, 0.005, seed=seed)
+    chain = Chain(read_graph(graph).transitions)
+    planted = total(chain, np.arange(chain.size) // 21)
+    assert total(chain, optimal_modules(chain, seed, effort=0.1)) <= planted * (1 + 1e-9)
 
 
 @pytest.mark.parametrize("count", [None, 5])
