@@ -65,7 +65,7 @@ def optimal_modules(
 def _search_in_rounds(
     chain: Chain, count: int | None, effort: float, rng: np.random.Generator, progress: bool
 ) -> np.ndarray:
-    effort *= min(math.sqrt(chain.size / _MOST_UNREDUCED), 4)
+    effort *= min(math.sqrt(chain.size / _COARSE_BLOCKS), 4)
     starts, rounds = max(1, round(effort)), math.ceil(2 * effort)
     fine = min(_FINE_BLOCKS, chain.size)
     whole = np.zeros(chain.size, dtype=np.int64)

@@ -46,7 +46,7 @@ def _admitted(pool: list[_Member], newcomer: _Member, apart: float) -> list[_Mem
 def _work(blocks: Blocks, modules: int) -> float:
     """A run's work. Proposals cost more among many links or modules; this makes up for some."""
     links = blocks.links.nnz / len(blocks)
-    dearer = min(max(1, links / 10), 4) * min(max(1, modules / 20) ** 2, 16)
+    dearer = min(max(1, links / 10), 4) * min(max(1, modules / 25) ** 2, 16)
     return _WORK * max(len(blocks), 20) * dearer
 
 
