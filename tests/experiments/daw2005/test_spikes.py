@@ -24,7 +24,7 @@ def test_the_overtrained_lever_is_a_habit_unless_the_cache_is_gone(seed):
 @pytest.mark.parametrize(
     ("experiment", "animals", "section"),
     [
-        (areas.preferences, 70, report.preferences),
+        (areas.preferences, 140, report.preferences),
         (maze.dopamine, 4, report.dopamine),
         (maze.late_brackets, 4, report.late_brackets),
     ],
