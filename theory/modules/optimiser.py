@@ -52,7 +52,7 @@ def optimal_modules(
 
         found = scattered_modules(chain, count, effort, rng)
     elif chain.size <= _MOST_UNREDUCED:
-        runs = effort * min(80 + 0.4 * chain.size, 240)
+        runs = effort * (80 + 0.4 * min(chain.size, 500))
         found = pool_search(reduce_chain(chain, np.arange(chain.size)), None, runs, count, rng)
     else:
         found = _search_in_rounds(chain, count, effort, rng, progress)
