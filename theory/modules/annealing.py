@@ -61,9 +61,8 @@ class Annealer:
         """The `count` partitions that are shortest once their modules are made connected."""
         whole = np.zeros(len(self._blocks), dtype=np.int64)
         pieces = [self.graft(whole, labels, 1.0) for labels in partitions]
-        return sorted(pieces, key=lambda labels: self.run(labels, 0, 1, 1, self.cut(labels))[0])[
-            :count
-        ]
+        pieces.sort(key=lambda labels: self.run(labels, 0, 1, 1, self.cut(labels))[0])
+        return pieces[:count]
 
     def cut(self, labels: np.ndarray) -> np.ndarray:
         """Whether each link joins two modules."""
